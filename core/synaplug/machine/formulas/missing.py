@@ -44,7 +44,7 @@ def _shape(a, b, size):
 @_by_types
 def normal(rng, loc=0.0, scale=1.0, size=None):
     def for_arrays(rng, loc=0.0, scale=1.0, size=None):
-        if np.any(scale < 0):
+        if (scale < np.zeros(1)).any():  # It may be a single number.
             raise ValueError("scale < 0")
         return loc + scale * rng.standard_normal(_shape(loc, scale, size))
 
@@ -132,7 +132,7 @@ def diag_indices_from(arr):
 @register_jitable
 def unravel_index(indices, shape):
     rows, columns = shape
-    if np.any(indices < 0) or np.any(indices >= rows * columns):
+    if (indices // (rows * columns) != np.zeros(1)).any():  # It may be a single number.
         raise ValueError("unravel_index was given an index that does not exist.")
     return indices // columns, indices % columns
 
