@@ -22,7 +22,7 @@ from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.core.errors import ConstantInferenceError, TypingError
 from numba.core.extending import _Intrinsic as Intrinsic
 from numba.core.imputils import impl_ret_borrowed
-from numba.core.ir_utils import build_definitions
+from numba.core.ir_utils import build_definitions, remove_dead_extensions
 from numba.core.registry import CPUDispatcher, cpu_target
 from numba.core.runtime import rtsys
 from numba.core.typed_passes import NopythonTypeInference
@@ -96,6 +96,20 @@ class _Pipeline(CompilerBase):  # type: ignore[misc]
         return [DefaultPassBuilder.define_nopython_pipeline(state)]
 
 
+def _keep_writes(statement: Any, lives: set[str], reachable: set[str], *_: Any) -> Any:
+    """Show numba's removal of dead code that a statement which may write to an array is alive.
+
+    That pass runs after a comprehension or a closure is inlined. It drops the writes to an array
+    that came out of a tuple, a loop or a call, since it does not see who else holds the array.
+    """
+    step = getattr(statement.value, "op", None)
+    if isinstance(statement, ir.SetItem):
+        reachable.add(statement.target.name)
+    elif step == "inplace_binop" or (step == "call" and len(statement.value.list_vars()) > 2):
+        lives.add(statement.target.name)  # A second argument may be a ufunc's `out`.
+    return statement
+
+
 @contextlib.contextmanager
 def _compiling() -> Iterator[None]:
     """Ops have no Python form, so they compile even under `NUMBA_DISABLE_JIT`.
@@ -104,9 +118,13 @@ def _compiling() -> Iterator[None]:
     """
     was_disabled, config.DISABLE_JIT, was_collecting = config.DISABLE_JIT, 0, gc.isenabled()
     gc.disable()
+    extensions = remove_dead_extensions.copy()
+    remove_dead_extensions.update(dict.fromkeys((ir.SetItem, ir.Assign), _keep_writes))
     try:
         yield
     finally:
+        for kind in {ir.SetItem, ir.Assign} - extensions.keys():
+            del remove_dead_extensions[kind]
         config.DISABLE_JIT = was_disabled
         if was_collecting:
             gc.enable()
