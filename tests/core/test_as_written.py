@@ -299,10 +299,20 @@ def _imports(net):
     net.weights[0, 0] = math.floor(0.5)
 
 
+def _adds_flags(net):
+    net.weights[0, 0] = (net.weights[0, 0] < 0) + (net.weights[0, 1] > 0) - 1
+
+
+def _inverts(net):
+    net.weights[0, 0] = (2 * net.size) ** -1 - 0.5
+
+
 CONFIG = types.SimpleNamespace(zero=0.0)
 
 
-@pytest.mark.parametrize("helper", [_sums_by_name, _looks_up, _flattens, _imports])
+@pytest.mark.parametrize(
+    "helper", [_sums_by_name, _looks_up, _flattens, _imports, _adds_flags, _inverts]
+)
 def test_a_hook_that_cannot_compile_runs_as_python_and_names_its_line(helper):
     @compiled
     class Rectifies:
@@ -317,6 +327,18 @@ def test_a_hook_that_cannot_compile_runs_as_python_and_names_its_line(helper):
     assert (trainer.network.weights.tolist(), trainer.engine_choice[0]) == ([[0, 1]], "python")
     with pytest.raises(CompileError, match=place):
         attrs.evolve(trainer, engine="compiled").fit([[1, 1]])
+
+
+def test_a_hook_with_a_comprehension_keeps_its_writes():
+    @compiled
+    class Doubles:
+        @hookimpl
+        def update_weights(self, net, step):
+            W, x, y, rate = net.weights, step.x, step.activity, 2
+            W[[j for j in range(len(y)) if y[j] > 0]] *= rate * x
+
+    trainer = Trainer([r.Linear(), Doubles()], weights=[[1], [-1], [3]], engine="compiled")
+    assert trainer.fit([[1]]).network.weights.tolist() == [[2], [-1], [6]]
 
 
 def test_no_result_depends_on_the_cache_and_no_edit_poisons_it(python, tmp_path):

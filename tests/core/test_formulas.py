@@ -4,7 +4,7 @@ import textwrap
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import special
@@ -97,6 +97,41 @@ PROGRAMS = {
         M[1:, k[:2]] = y[:2]
         y[k] = y[k] * 2
         return (W[:, x < 0],)
+    """,
+    "lists": """
+        i, j = np.argmax(y), np.argmin(y)
+        W[[i, j]] += a * (x - W[[i, j]])
+        M[[0, 1]] = M[[1, 0]]
+        pair = [j, -1]
+        y[pair] = 0
+        M[:, [0, 1]] *= 2
+        return W[pair, :], M[:, [i]], y[[0, 0, 1]]
+    """,
+    "repeats": """
+        k = np.array([-1, 0, 0])
+        np.add.at(y, k, y[k])
+        np.maximum.at(x, k, a)
+        np.subtract.at(W, (k, k[:1]), x[:1])
+        np.multiply.at(M, (k, k), y[k])
+        tiles = np.tile(x, (len(y), 1)), np.tile(y, 2), np.tile(M, 2), np.tile(W, (2, 0))
+        return tiles + (np.pad(x, 1), np.pad(k, (0, len(y))))
+    """,
+    "comprehensions": """
+        rising = [j for j in range(len(y)) if y[j] > 0]
+        table = np.array([[i * j for i in range(2)] for j in range(3)])
+        A, B, u, v = W, M, x, y
+        A[rising] *= 2
+        B[0, 0] = sum([u[i] for i in range(len(u))])
+        for row in M:
+            row += a
+        np.asarray(v)[0] = 3
+        np.abs(x, x)
+        np.log(x, out=x)
+        for j in reversed(range(1, len(x), 3)):
+            x[j] += 2 * x[-1] + j
+        for j in reversed(range(len(y), 2, -2)):
+            y[0] = 2 * y[0] + j
+        return table, 2 ** np.arange(len(y)), 3 ** len(y)
     """,
     "contractions": """
         by_name = np.einsum("i,j->ji", y, x), np.einsum("ij,ij->i", W, W), np.einsum("ji,ja", W, M)
@@ -199,6 +234,20 @@ MISFITS = """
         W[np.full(2, 0)] = y
     elif a == 9:
         y[0] = (W @ W).sum()
+    elif a == 10:
+        np.add.at(y, np.full(2, 3), 1.0)
+    elif a == 11:
+        np.add.at(x, np.full(2, 0), y)
+    elif a == 12:
+        W[[0, 3]] = 0
+    elif a == 13:
+        y[0] = np.pad(x, (1, -1)).sum()
+    elif a == 14:
+        y[0] = np.tile(x, (-1, 0)).sum()
+    elif a == 15:
+        y += 2 ** -np.arange(3)
+    elif a == 16:
+        y[0] = 2 ** -np.arange(3)[1]
     else:
         y[0] = x[:0].max()
 """
@@ -206,7 +255,7 @@ MISFITS = """
 
 def test_shapes_that_numpy_refuses_are_refused():
     compiled = ops.op(function(MISFITS))
-    for case in range(11):
+    for case in range(18):
         for program in (function(MISFITS), compiled):
             with pytest.raises((ValueError, IndexError)):
                 program(*operands(3, 5)[:4], case)
@@ -227,6 +276,24 @@ def test_draws_from_arrays_follow_numpys_stream(shares, seed):
     found, wanted = (draw(np.random.default_rng(seed), p) for draw in (DRAWING, drawing))
     for one, other in zip(found, wanted, strict=True):
         np.testing.assert_array_equal(one, other)
+
+
+def sampling(rng, count, size):
+    return rng.choice(count, size, replace=False), rng.choice(np.arange(count) / 2, size, True)
+
+
+SAMPLING = ops.op(sampling)
+
+
+@given(st.integers(1, 30) | st.integers(9990, 10_100), st.floats(0, 1), st.integers(0, 99))
+@example(10_001, 0.02, 0)
+@example(10_001, 0.0201, 0)
+def test_draws_without_replacement_follow_numpys_stream(count, share, seed):
+    size, ours, theirs = int(count * share), *(np.random.default_rng(seed) for _ in range(2))
+    np.testing.assert_array_equal(SAMPLING(ours, count, size), sampling(theirs, count, size))
+    assert ours.random() == theirs.random()
+    with pytest.raises(ValueError, match="replacement"):
+        SAMPLING(ours, count, count + 1)
 
 
 @pytest.mark.parametrize("p", [[0.5, 0.6], [-0.5, 1.5], [np.nan, 1]])

@@ -198,11 +198,42 @@ def _join_tuples(function: Any, value: Any) -> None:
             listed.op = "build_tuple"
 
 
+def _index_by_arrays(function: Any, block: Any, statement: Any) -> Any:
+    """The statement, with an array for each list in its index. `block` gets what makes those."""
+    use = statement.value if isinstance(statement, ir.Assign) else statement
+    is_read = getattr(use, "op", None) in ("getitem", "static_getitem")
+    if not (is_read or isinstance(use, ir.SetItem | ir.StaticSetItem)):
+        return statement
+    index, place = use.index if isinstance(use.index, ir.Var) else use.index_var, use.loc
+    source = index and _definition(function, index)
+    is_tuple = getattr(source, "op", None) == "build_tuple"
+    parts = source.items if is_tuple else [index] if index else []
+    lists = [p for p in parts if getattr(_definition(function, p), "op", None) == "build_list"]
+    if not lists:
+        return statement
+    make = _emit(block, ir.Global("array", np.array, place))
+    parts = [_emit(block, ir.Expr.call(make, [p], (), place)) if p in lists else p for p in parts]
+    index = _emit(block, ir.Expr.build_tuple(parts, place)) if is_tuple else parts[0]
+    if is_read:
+        return ir.Assign(ir.Expr.getitem(use.value, index, place), statement.target, place)
+    return ir.SetItem(use.target, index, use.value, place)
+
+
+def _emit(block: Any, value: Any) -> Any:
+    name = block.scope.redefine("$word", value.loc)
+    block.body.append(ir.Assign(value, name, value.loc))
+    return name
+
+
 def _supplied(function: Any, call: Any) -> tuple[Any, list[Any]] | None:
     """If `missing` has what a call names, that, and the arguments to give it."""
     if call.op != "call" or call.vararg:
         return None
     called, method = _constant(function, call.func), _definition(function, call.func)
+    if getattr(method, "op", None) == "getattr" and method.attr == "at":
+        ufunc = _constant(function, method.value)
+        own = missing.AT.get(ufunc) if isinstance(ufunc, np.ufunc) else None
+        return own and (own, call.args)
     if not isinstance(called, ir.Var):
         own = next((f for known, f in missing.FUNCTIONS.items() if known is called), None)
         return own and (own, call.args)
@@ -219,13 +250,13 @@ def mark_words(function: Any) -> None:
     unknown = set[int]()
 
     def call_instead(block: Any, statement: Any, called: Any, given: Any, named: Any = ()) -> None:
-        name = block.scope.redefine("$word", place := statement.value.loc)
-        block.body.append(ir.Assign(ir.Global("word", called, place), name, place))
+        name = _emit(block, ir.Global("word", called, place := statement.value.loc))
         statement.value = ir.Expr.call(name, list(given), named, place)
 
     for block in function.blocks.values():
         statements, block.body = block.body, []
-        for statement in statements:
+        for written in statements:
+            statement = _index_by_arrays(function, block, written)
             value = statement.value if isinstance(statement, ir.Assign) else None
             if isinstance(value, ir.Expr):
                 if value.op == "getattr" and value.attr == "flat":

@@ -102,18 +102,49 @@ def _bounds(p, count):
     return bounds / total
 
 
-@_by_types
-def _place(rng, count, size, p):
-    if _is_none(p):
-        return lambda rng, count, size, p: rng.integers(0, count, size)
-    return lambda rng, count, size, p: np.searchsorted(_bounds(p, count), rng.random(size), "right")
+@register_jitable
+def _distinct(rng, count, size):
+    """`size` of `count` places: a few by Floyd's algorithm, or many from the end of a shuffle."""
+    if not 0 <= size <= count:
+        raise ValueError("Without replacement, choice takes from none to all of the elements.")
+    is_many = count > 10_000 and size > count // 50
+    places = np.arange(0 if is_many else count - size, count)
+    if not is_many:
+        is_taken = np.zeros(count, np.bool_)
+        for at in range(size):
+            drawn = rng.integers(0, places[at] + 1)
+            places[at] = places[at] if is_taken[drawn] else drawn
+            is_taken[places[at]] = True
+    for at in range(len(places) - 1, max(len(places) - size, 1) - 1, -1):
+        other = rng.integers(0, at + 1)
+        places[at], places[other] = places[other], places[at]
+    return places[len(places) - size :]
 
 
 @_by_types
-def choice(rng, a, size=None, p=None):
+def _place(rng, count, size, replace, p):
+    def evenly(rng, count, size, replace, p):
+        return rng.integers(0, count, size)
+
+    def either_way(rng, count, size, replace, p):
+        return rng.integers(0, count, size) if replace else _distinct(rng, count, size)
+
+    def by_shares(rng, count, size, replace, p):
+        return np.searchsorted(_bounds(p, count), rng.random(size), "right")
+
+    if _is_none(replace):
+        return evenly if _is_none(p) else by_shares
+    return either_way if _is_none(p) and isinstance(size, types.Integer) else None
+
+
+@_by_types
+def choice(rng, a, size=None, replace=None, p=None):
+    def of_elements(rng, a, size=None, replace=None, p=None):
+        return np.asarray(a)[_place(rng, len(a), size, replace, p)]
+
     if isinstance(a, _SEQUENCES):
-        return lambda rng, a, size=None, p=None: np.asarray(a)[_place(rng, len(a), size, p)]
-    return lambda rng, a, size=None, p=None: _place(rng, a, size, p)
+        return of_elements
+    return lambda rng, a, size=None, replace=None, p=None: _place(rng, a, size, replace, p)
 
 
 @register_jitable
@@ -137,12 +168,110 @@ def unravel_index(indices, shape):
     return indices // columns, indices % columns
 
 
+@_by_types
+def _as_pair(counts):
+    """One count or two, as those for the rows and the columns."""
+    if isinstance(counts, types.Integer):
+        return lambda counts: (1, counts)
+    return (lambda counts: counts) if getattr(counts, "count", 0) == 2 else None
+
+
+@_by_types
+def tile(a, reps):
+    def as_matrix(a, reps):
+        (down, across), part = _as_pair(reps), a[None, :] if a.ndim == 1 else a
+        rows, columns = part.shape
+        out = np.empty((down * rows, across * columns), a.dtype)
+        if down < 0 or across < 0:
+            raise ValueError("tile needs counts that are not negative.")
+        for row in range(len(out)):
+            for start in range(across):
+                for column in range(columns):
+                    out[row, start * columns + column] = part[row % rows, column]
+        return out
+
+    if getattr(a, "ndim", 0) == 1 and isinstance(reps, types.Integer):
+        return lambda a, reps: tile(a, (1, reps))[0]
+    return as_matrix if getattr(a, "ndim", 0) in (1, 2) else None
+
+
+@_by_types
+def pad(array, pad_width):
+    def with_zeros(array, pad_width):
+        before, after = pad_width
+        if before < 0 or after < 0:
+            raise ValueError("pad needs widths that are not negative.")
+        out = np.zeros(before + len(array) + after, array.dtype)
+        for at in range(len(array)):
+            out[before + at] = array[at]
+        return out
+
+    if isinstance(pad_width, types.Integer):
+        return lambda array, pad_width: pad(array, (pad_width, pad_width))
+    return with_zeros if getattr(array, "ndim", 0) == 1 else None
+
+
+@_by_types
+def _one_each(values, count):
+    """A copy of one value or of `count`, as a vector of `count`."""
+
+    def of_vector(values, count):
+        if len(values) != count and len(values) != 1:
+            raise ValueError("There must be one value for each index.")
+        return values.copy() if len(values) == count else np.full(count, values[0])
+
+    if isinstance(values, types.Number):
+        return lambda values, count: np.full(count, values)
+    return of_vector if getattr(values, "ndim", 0) == 1 else None
+
+
+def _are_places(*kinds: Any) -> bool:
+    return all(getattr(k, "ndim", 0) == 1 and isinstance(k.dtype, types.Integer) for k in kinds)
+
+
+def _at(ufunc: Any) -> Any:
+    """`ufunc.at`, for a vector of indices into each axis of a vector or of a matrix."""
+
+    def in_vector(a, indices, b):
+        places, values = indices.copy(), _one_each(b, len(indices))
+        for n in range(len(places)):
+            a[places[n]] = ufunc(a[places[n]], values[n])
+
+    def in_matrix(a, indices, b):
+        count = len(indices[1]) if len(indices[0]) == 1 else len(indices[0])
+        rows, columns = _one_each(indices[0], count), _one_each(indices[1], count)
+        values = _one_each(b, count)
+        for n in range(count):
+            a[rows[n], columns[n]] = ufunc(a[rows[n], columns[n]], values[n])
+
+    def choose(a, indices, b):
+        each = list(indices) if isinstance(indices, types.BaseTuple) else [indices]
+        if not (_are_places(*each) and len(each) == getattr(a, "ndim", 0)):
+            return None
+        return in_vector if each == [indices] else in_matrix if len(each) == 2 else None
+
+    return _by_types(choose)
+
+
+@_by_types
+def backwards(sequence):
+    def of_range(sequence):
+        last = sequence.start + (len(sequence) - 1) * sequence.step
+        return range(last, sequence.start - sequence.step, -sequence.step)
+
+    if isinstance(sequence, types.RangeType):
+        return of_range
+    return (lambda sequence: sequence[::-1]) if isinstance(sequence, types.Array) else None
+
+
 FUNCTIONS = {getattr(np, f.__name__): f for f in (diag_indices, diag_indices_from, unravel_index)}
+FUNCTIONS |= {np.tile: tile, np.pad: pad, reversed: backwards}
+AT = {one: _at(one) for one in (np.add, np.subtract, np.multiply, np.maximum, np.minimum)}
 #: Methods of a generator: the function, its arguments, and how many may go without their names.
 DRAWS = {
     "normal": (normal, {"loc", "scale", "size"}, 3),
     "binomial": (binomial, {"n", "p", "size"}, 3),
     "poisson": (poisson, {"lam", "size"}, 2),
     "integers": (integers, {"low", "high", "size"}, 3),
-    "choice": (choice, {"a", "size", "p"}, 2),
+    "choice": (choice, {"a", "size", "replace", "p"}, 3),
 }

@@ -14,7 +14,7 @@ from numba import types
 from numba.extending import intrinsic, models, register_model
 
 from synaplug.machine import internals, reach
-from synaplug.machine.formulas import calls, elements, nodes, picks, words
+from synaplug.machine.formulas import calls, elements, nodes, numbers, picks, words
 from synaplug.machine.formulas.nests import Nest
 from synaplug.machine.formulas.nodes import Node, Unsupported
 from synaplug.machine.formulas.reshapes import DIAGONAL, RESHAPES
@@ -202,6 +202,8 @@ class _Rewriter:
     def _assignment(self, statement: Any) -> bool:
         value, target = statement.value, statement.target
         step, is_array = getattr(value, "op", None), _is_array(self._types[target.name])
+        if step in ("binop", "inplace_binop"):
+            self._guard(value)
         if view := is_array and self._as_view(value):
             self._flush(view[-1].name)
             seen = self._call(*view) if len(view) > 1 else view[0]
@@ -251,6 +253,13 @@ class _Rewriter:
         if not is_array or self._uses[target.name] != 1 or self._sources[target.name] is None:
             self._flush(target.name)
         return True
+
+    def _guard(self, value: Any) -> None:
+        left, right = (calls.plain(self._types[one.name]) for one in (value.lhs, value.rhs))
+        known = source.value if isinstance(source := self._source(value.rhs), ir.Const) else None
+        if check := numbers.guard(value, left, right, known):
+            self._flush(value.rhs.name)
+            self._call(_jitted(check), value.rhs)
 
     def _as_view(self, value: Any) -> tuple[Any, ...]:
         """For `a[...]`, the array. For a view that is known, what makes it and the array."""
