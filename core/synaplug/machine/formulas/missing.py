@@ -266,7 +266,7 @@ def backwards(sequence):
 
 FUNCTIONS = {getattr(np, f.__name__): f for f in (diag_indices, diag_indices_from, unravel_index)}
 FUNCTIONS |= {np.tile: tile, np.pad: pad, reversed: backwards}
-AT = {one: _at(one) for one in (np.add, np.subtract, np.multiply, np.maximum, np.minimum)}
+AT: dict[Any, Any] = {f: _at(f) for f in (np.add, np.subtract, np.multiply, np.maximum, np.minimum)}
 #: Methods of a generator: the function, its arguments, and how many may go without their names.
 DRAWS = {
     "normal": (normal, {"loc", "scale", "size"}, 3),
