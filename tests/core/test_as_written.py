@@ -307,11 +307,15 @@ def _inverts(net):
     net.weights[0, 0] = (2 * net.size) ** -1 - 0.5
 
 
+def _flips_a_flag(net):
+    net.weights[0, 0] = ~(net.weights[0, 1] > 0)
+
+
 CONFIG = types.SimpleNamespace(zero=0.0)
 
 
 @pytest.mark.parametrize(
-    "helper", [_sums_by_name, _looks_up, _flattens, _imports, _adds_flags, _inverts]
+    "helper", [_sums_by_name, _looks_up, _flattens, _imports, _adds_flags, _inverts, _flips_a_flag]
 )
 def test_a_hook_that_cannot_compile_runs_as_python_and_names_its_line(helper):
     @compiled

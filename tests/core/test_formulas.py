@@ -248,6 +248,14 @@ MISFITS = """
         y += 2 ** -np.arange(3)
     elif a == 16:
         y[0] = 2 ** -np.arange(3)[1]
+    elif a == 17:
+        y += np.power(2, -np.arange(3))
+    elif a == 18:
+        y[0] = np.power(2, -len(y))
+    elif a == 19:
+        y[0] = pow(2, -np.arange(3)[1])
+    elif a == 20:
+        np.power(2, -np.arange(3), out=y)
     else:
         y[0] = x[:0].max()
 """
@@ -255,7 +263,7 @@ MISFITS = """
 
 def test_shapes_that_numpy_refuses_are_refused():
     compiled = ops.op(function(MISFITS))
-    for case in range(18):
+    for case in range(22):
         for program in (function(MISFITS), compiled):
             with pytest.raises((ValueError, IndexError)):
                 program(*operands(3, 5)[:4], case)

@@ -3,11 +3,14 @@
 import operator
 from typing import Any
 
+import numpy as np
 from numba import types
 
 from synaplug.machine.internals import TypingError
 
-_FRACTION = "operands of ** are whole numbers, and the power is negative. Write 2.0 ** n, not 2."
+POWERS = (operator.pow, operator.ipow, pow, np.power)
+_FRACTION = "operands of a negative power are both whole numbers. Make one a float: 2.0 ** n."
+_INVERSE = "operands of ~ must be arrays or whole numbers. Of one condition, write `not a`."
 _FLAGS = "operands of + are both true or false, which NumPy does not count. Write int(a) + b."
 
 
@@ -21,18 +24,19 @@ def _check_powers(powers: Any) -> None:
         raise ValueError(_FRACTION)
 
 
-def guard(value: Any, left: Any, right: Any, known: Any) -> Any:
-    """What must check the right operand of a binary step, if anything. Some steps never compile.
+def guard(step: Any, operands: list[Any], known: Any, line: Any) -> Any:
+    """What must check the last operand of an operator or a call, if anything.
 
-    `left` and `right` are the types of the operands, and `known` is the right one if constant.
+    `operands` are types, and `known` is the last operand if constant. Some steps never compile.
     """
-    if value.fn in (operator.add, operator.iadd) and left == right == types.boolean:
-        raise TypingError(_FLAGS, value.loc)
-    are_whole = all(isinstance(getattr(one, "dtype", one), types.Integer) for one in (left, right))
-    if value.fn not in (operator.pow, operator.ipow) or not are_whole:
+    are_flags = all(one == types.boolean for one in operands)
+    if are_flags and step in (operator.add, operator.iadd, operator.invert):
+        raise TypingError(_INVERSE if step is operator.invert else _FLAGS, line)
+    are_whole = all(isinstance(getattr(one, "dtype", one), types.Integer) for one in operands)
+    if not (step in POWERS and are_whole):
         return None
     if known is None:
-        return _check_powers if isinstance(right, types.Array) else _check_power
+        return _check_powers if isinstance(operands[-1], types.Array) else _check_power
     if known < 0:
-        raise TypingError(_FRACTION, value.loc)
+        raise TypingError(_FRACTION, line)
     return None

@@ -202,8 +202,10 @@ class _Rewriter:
     def _assignment(self, statement: Any) -> bool:
         value, target = statement.value, statement.target
         step, is_array = getattr(value, "op", None), _is_array(self._types[target.name])
-        if step in ("binop", "inplace_binop"):
-            self._guard(value)
+        if step in ("binop", "inplace_binop", "unary"):
+            self._guard(value.fn, [value.value] if step == "unary" else [value.lhs, value.rhs])
+        elif step == "call":
+            self._guard_call(value)
         if view := is_array and self._as_view(value):
             self._flush(view[-1].name)
             seen = self._call(*view) if len(view) > 1 else view[0]
@@ -254,12 +256,19 @@ class _Rewriter:
             self._flush(target.name)
         return True
 
-    def _guard(self, value: Any) -> None:
-        left, right = (calls.plain(self._types[one.name]) for one in (value.lhs, value.rhs))
-        known = source.value if isinstance(source := self._source(value.rhs), ir.Const) else None
-        if check := numbers.guard(value, left, right, known):
-            self._flush(value.rhs.name)
-            self._call(_jitted(check), value.rhs)
+    def _guard(self, step: Any, operands: list[Any]) -> None:
+        kinds, last = [calls.plain(self._types[one.name]) for one in operands], operands[-1]
+        known = source.value if isinstance(source := self._source(last), ir.Const) else None
+        if check := numbers.guard(step, kinds, known, self._loc):
+            self._flush(last.name)
+            self._call(_jitted(check), last)
+
+    def _guard_call(self, value: Any) -> None:
+        call = word.original if (word := self._word(value)) else value
+        if call.op == "call" and len(call.args) >= 2:
+            called = getattr(self._types.get(call.func.name), "typing_key", None)
+            if called in numbers.POWERS:
+                self._guard(called, call.args[:2])
 
     def _as_view(self, value: Any) -> tuple[Any, ...]:
         """For `a[...]`, the array. For a view that is known, what makes it and the array."""
