@@ -10,7 +10,7 @@ import numpy as np
 from numba import from_dtype, types
 from numba.extending import models, register_model, typeof_impl
 
-from synaplug.machine.formulas import missing, nodes, reshapes, words
+from synaplug.machine.formulas import draws, missing, nodes, reshapes, words
 from synaplug.machine.formulas.nodes import Node, Unsupported
 from synaplug.machine.internals import ConstantInferenceError, TypingError, ir
 
@@ -226,7 +226,7 @@ def _emit(block: Any, value: Any) -> Any:
 
 
 def _supplied(function: Any, call: Any) -> tuple[Any, list[Any]] | None:
-    """If `missing` has what a call names, that, and the arguments to give it."""
+    """If `missing` or `draws` has what a call names, that, and the arguments to give it."""
     if call.op != "call" or call.vararg:
         return None
     called, method = _constant(function, call.func), _definition(function, call.func)
@@ -237,9 +237,9 @@ def _supplied(function: Any, call: Any) -> tuple[Any, list[Any]] | None:
     if not isinstance(called, ir.Var):
         own = next((f for known, f in missing.FUNCTIONS.items() if known is called), None)
         return own and (own, call.args)
-    if getattr(method, "op", None) != "getattr" or method.attr not in missing.DRAWS:
+    if getattr(method, "op", None) != "getattr" or method.attr not in draws.METHODS:
         return None
-    owner, (own, names, most) = _definition(function, method.value), missing.DRAWS[method.attr]
+    owner, (own, names, most) = _definition(function, method.value), draws.METHODS[method.attr]
     is_generator = "rng" in (getattr(owner, "attr", None), method.value.unversioned_name)
     fits = len(call.args) <= most and dict(call.kws).keys() <= names
     return (own, [method.value, *call.args]) if is_generator and fits else None

@@ -103,6 +103,11 @@ class _Rewriter:
         kind = self._types[value.func.name] if getattr(value, "op", None) == "call" else None
         return kind if isinstance(kind, calls.Call) else None
 
+    def _callee(self, value: Any) -> Any:
+        """The Python function that `value` calls, if it is a call of a known one."""
+        is_call = getattr(value, "op", None) == "call"
+        return getattr(self._types.get(value.func.name), "typing_key", None) if is_call else None
+
     def _settle_words(self, block: Any) -> None:
         """Give numba back the calls that no word takes, and drop what the others do not need."""
         unused = []
@@ -121,7 +126,7 @@ class _Rewriter:
 
     def _leave_unread(self, call: Any) -> None:
         """A lazy array that only goes to a function which knows of that need not be filled."""
-        if hasattr(getattr(self._types[call.func.name], "typing_key", None), "takes_unread"):
+        if hasattr(self._callee(call), "takes_unread"):
             for one in call.args:
                 source: Any = self._sources.get(one.name)
                 if (name := _attribute(source)) and self._uses[one.name] == 1:
@@ -195,7 +200,7 @@ class _Rewriter:
         step = getattr(value, "op", None)
         if step != "call":
             return step != "inplace_binop" or not _is_array(self._types[value.lhs.name])
-        called = getattr(self._types[value.func.name], "typing_key", None)
+        called = self._callee(value)
         is_math = getattr(called, "__module__", None) == "math"
         return is_math or any(called is one for one in _HARMLESS)
 
@@ -265,10 +270,8 @@ class _Rewriter:
 
     def _guard_call(self, value: Any) -> None:
         call = word.original if (word := self._word(value)) else value
-        if call.op == "call" and len(call.args) >= 2:
-            called = getattr(self._types.get(call.func.name), "typing_key", None)
-            if called in numbers.POWERS:
-                self._guard(called, call.args[:2])
+        if (called := self._callee(call)) in numbers.POWERS and len(call.args) >= 2:
+            self._guard(called, call.args[:2])
 
     def _as_view(self, value: Any) -> tuple[Any, ...]:
         """For `a[...]`, the array. For a view that is known, what makes it and the array."""
@@ -289,9 +292,7 @@ class _Rewriter:
         if step in ("binop", "unary") and value.fn in words.OPERATORS:
             operands = [value.value] if step == "unary" else [value.lhs, value.rhs]
             return words.OPERATORS[value.fn], operands
-        called = (
-            getattr(self._types[value.func.name], "typing_key", None) if step == "call" else None
-        )
+        called = self._callee(value)
         if not isinstance(called, np.ufunc) or value.kws or value.vararg:
             raise Unsupported
         return called, value.args
